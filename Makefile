@@ -27,7 +27,7 @@ generate: ## Rewrite the generated files
 	scripts/generate-codec.sh
 	go test ./internal/builtin ./internal/api -run Current -update
 
-fixtures: stores ## Save a ledger in each current format
+fixtures: stores ## Save a ledger in each current format that has none
 	ONCEWARD_TEST_STORES=required go test ./internal/fixtures -count 1 -run TestWrite -write
 
 release: ## Build the archives and Debian packages in dist/, as a snapshot unless this commit is tagged

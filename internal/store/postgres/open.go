@@ -36,7 +36,7 @@ type Store struct {
 	witness remote.Witness
 	trust   remote.Latch
 
-	madeInARow atomic.Int64
+	appliedInARow atomic.Int64
 }
 
 const (

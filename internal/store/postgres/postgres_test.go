@@ -44,6 +44,8 @@ func TestPostgres(t *testing.T) {
 	}{
 		{"rollback", rollback}, // first, while there is little to copy
 		{"rollback under a lone writer", loneRollback},
+		{"losses under a lone writer", loneLosses},
+		{"refused writes take no room", repeats},
 		{"crash", crash},
 		{"only a connection of its own keeps a statement", prepared},
 		{"contract", contract},
@@ -106,6 +108,29 @@ func loneRollback(t *testing.T, server *testserver.PostgresServer) {
 	}
 }
 
+// loneLosses are those that a commit must notice even when it follows one of its own.
+func loneLosses(t *testing.T, server *testserver.PostgresServer) {
+	address := server.Database(t)
+	for _, loss := range []string{"DELETE FROM onceward.records", "ALTER TABLE onceward.records SET UNLOGGED", "SET synchronous_commit = off"} {
+		s := connect(t, address+"&pool_max_conns=1")
+		storetest.Check(t, storetest.Fill(t, s, 0))
+		_, err := s.pool.Exec(t.Context(), loss)
+		storetest.Check(t, err)
+		storetest.Fails(t, storetest.Fill(t, s, 0), store.ErrForgot)
+		testserver.SQL(t, address, "DROP SCHEMA onceward CASCADE")
+	}
+}
+
+func repeats(t *testing.T, server *testserver.PostgresServer) {
+	s := connect(t, server.Database(t))
+	for range 3 {
+		storetest.Check(t, storetest.Fill(t, s, 0))
+	}
+	if n := number(t, s, "SELECT count(*) FROM onceward.arrivals WHERE grp <> 0"); n != 1 {
+		t.Errorf("one commit made records, and %d are listed", n)
+	}
+}
+
 func crash(t *testing.T, server *testserver.PostgresServer) {
 	storetest.SurvivesCrash(t, connect(t, server.Database(t)), server.Server)
 }
@@ -119,7 +144,7 @@ func losses(t *testing.T, server *testserver.PostgresServer) {
 	address := server.Database(t)
 	for _, loss := range []string{
 		"TRUNCATE onceward.records", "DELETE FROM onceward.records", "TRUNCATE onceward.counts", "TRUNCATE onceward.marks",
-		"TRUNCATE onceward.ledger", "DROP TABLE onceward.records", "DROP TABLE onceward.ledger",
+		"TRUNCATE onceward.arrivals", "TRUNCATE onceward.ledger", "DROP TABLE onceward.records", "DROP TABLE onceward.ledger",
 	} {
 		t.Run(loss, func(t *testing.T) {
 			storetest.NoticesLoss(t, opener(t, address), func() { testserver.SQL(t, address, loss) })
@@ -234,13 +259,17 @@ func oldMarks(t *testing.T, server *testserver.PostgresServer) {
 func indexedCalls(t *testing.T, server *testserver.PostgresServer) {
 	s := connect(t, server.Database(t)+"&pool_max_conns=1")
 	const nobody = "gen_random_uuid()"
+	commit := func(hopeful bool, version int, ends string) string {
+		return fmt.Sprintf("commit_batch(NULL, %d, 0, 0, false, false, 0, %t, ARRAY[%s], '{%d}', '{0}', '{a}', '{1}', '{1}', "+
+			"'{g}', '{a}', '{q}', '{1}', '{0}', '%s', '%[5]s')", Format(), hopeful, nobody, version, ends)
+	}
 	calls := []string{
-		fmt.Sprintf("list(%d, 'q', false, 7, 25000, %d, 5)", hash("g"), math.MaxInt64),
-		fmt.Sprintf("list(%d, 'none', false, 0, 0, %d, 5)", hash("g"), math.MaxInt64),
+		fmt.Sprintf("list(%d, 'q', false, 7, 25000, %d, 5)", lane("g", "q"), math.MaxInt64),
+		fmt.Sprintf("list(%d, 'none', false, 0, 0, %d, 5)", lane("g", "none"), math.MaxInt64),
 		fmt.Sprintf("list(%d, '', true, 0, 15000, 0, 5)", hash("g")),
+		fmt.Sprintf("list(%d, '', false, 0, 15000, 0, 5)", hash("g")),
 		"load(ARRAY[" + nobody + "])",
-		"commit_batch(NULL, 1, 0, 0, false, false, 0, false, ARRAY[" + nobody + "], '{1}', '{q}', '{0}', '{a}', '{1}', '{1}', '{g}', '{1}', '{a}')",
-		"commit_batch(NULL, 1, 0, 0, false, false, 0, false, ARRAY[" + nobody + "], '{0}', '{q}', '{0}', '{a}', '{1}', '{0}', '{g}', '{1}', '{a}')",
+		commit(false, 1, "{}"), commit(true, 1, "{}"), commit(false, 0, "{1}"), commit(true, 0, "{1}"),
 	}
 	pagesRead := func(call string) int {
 		var plans []struct {
@@ -252,16 +281,19 @@ func indexedCalls(t *testing.T, server *testserver.PostgresServer) {
 		return plans[0].Plan.Pages
 	}
 	// Each call is planned while the table is known to be small, as after a trial run.
-	_, err := s.pool.Exec(t.Context(), "ALTER TABLE onceward.records SET (autovacuum_enabled = off); ANALYZE onceward.records")
+	_, err := s.pool.Exec(t.Context(), `ALTER TABLE onceward.records SET (autovacuum_enabled = off);
+		ALTER TABLE onceward.arrivals SET (autovacuum_enabled = off); ANALYZE onceward.records, onceward.arrivals`)
 	storetest.Check(t, err)
 	for _, call := range calls {
 		pagesRead(call)
 	}
-	_, err = s.pool.Exec(t.Context(), `INSERT INTO onceward.records SELECT gen_random_uuid(), $1, n, 1, 7, '',
-		CASE WHEN n % 2 = 0 THEN 'q' ELSE 'erase' END, '' FROM generate_series(1, 30000) n`, hash("g"))
+	_, err = s.pool.Exec(t.Context(), `WITH made AS (
+			INSERT INTO onceward.records SELECT gen_random_uuid(), (ARRAY[$1, $2]::bigint[])[1 + n % 2], n, 1, 7, '', (ARRAY['q', 'erase'])[1 + n % 2], ''
+			FROM generate_series(1, 30000) n RETURNING id, seq)
+		INSERT INTO onceward.arrivals SELECT $3, min(seq) - 1, array_agg(id) FROM made GROUP BY seq / 3`, lane("g", "q"), lane("g", "erase"), hash("g"))
 	storetest.Check(t, err)
 	for _, call := range calls {
-		if pages := pagesRead(call); pages == 0 || pages > 50 {
+		if pages := pagesRead(call); pages == 0 || pages > 80 {
 			t.Errorf("%s read %d pages", call, pages)
 		}
 	}

@@ -63,6 +63,10 @@ func (s *Store) Load(ctx context.Context, ids []store.ID) ([]store.Record, error
 func (s *Store) List(ctx context.Context, q store.Query) (store.Page, error) {
 	r := store.Record{Index: store.Index{Group: q.Group, At: q.From}}
 	var seq int64
+	list := hash(q.Group)
+	if q.Queue != "" {
+		list = lane(q.Group, q.Queue)
+	}
 	if q.Newest && q.Queue == "" {
 		seq = math.MaxInt64
 	}
@@ -76,7 +80,7 @@ func (s *Store) List(ctx context.Context, q store.Query) (store.Page, error) {
 		id   pgtype.UUID
 	)
 	err := s.read(ctx, "SELECT * FROM @schema.list($1, $2, $3, $4, $5, $6, $7)",
-		[]any{hash(q.Group), q.Queue, q.Newest, r.At, seq, q.Until, q.Limit},
+		[]any{list, q.Queue, q.Newest, r.At, seq, q.Until, q.Limit},
 		[]any{&seq, &id, &r.Version, &r.State, &r.Queue, &r.At, &r.Data},
 		func() {
 			r.ID = id.Bytes

@@ -14,14 +14,20 @@ import (
 	"github.com/onceward/onceward/internal/store/dial/remote"
 )
 
-//go:embed format1.sql
-var format1 string
+var (
+	//go:embed format1.sql
+	format1 string
+	//go:embed format2.sql
+	format2 string
+	//go:embed calls.sql
+	callsSQL string
+	//go:embed verdict.sql
+	verdictSQL string
+)
 
-//go:embed verdict.sql
-var verdictSQL string
-
-// migrations take a schema from each format to the next. Its format is their number. Append only.
-var migrations = []string{format1}
+// migrations take a schema's tables from each format to the next. Its format is their number. Append only.
+// The functions are written again after any of them, so a change to calls.sql or verdict.sql needs one, if only an empty one.
+var migrations = []string{format1, format2}
 
 // pinned holds the planner to the indexes. A plan made while a table was small
 // would otherwise go on scanning it when it is large.
@@ -82,7 +88,7 @@ func (s *Store) migrate(ctx context.Context, steps []string, create bool) error 
 		}
 		// CREATE SCHEMA IF NOT EXISTS would need a right that the owner of a ready-made schema may lack.
 		script := `DO $$ BEGIN IF NOT EXISTS (SELECT FROM pg_namespace WHERE nspname = '` + s.schema + `') THEN CREATE SCHEMA @schema; END IF; END $$;` +
-			strings.Join(steps[format:], ";\n") + ";\nUPDATE @schema.ledger SET format = " + strconv.Itoa(len(steps))
+			strings.Join(steps[format:], ";\n") + ";\n" + callsSQL + "UPDATE @schema.ledger SET format = " + strconv.Itoa(len(steps))
 		script = strings.NewReplacer("@pinned", pinned, "@verdict", verdictSQL, "@kept", strconv.Itoa(remote.KeptMarks)).Replace(script)
 		if _, err := tx.Exec(ctx, s.sql(script)); err != nil {
 			return fmt.Errorf("bring the schema %s to format %d: %w", s.schema, len(steps), err)

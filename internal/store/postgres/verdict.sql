@@ -1,14 +1,9 @@
--- Whether l, the row of the table ledger, is still the ledger that a caller knows. It names the arguments of guard.
+-- Whether l, the row of the table ledger, is safe to write to. It names the arguments of guard.
 CASE
 	WHEN pg_is_in_recovery() THEN 'standby'
 	WHEN l.format > known_format THEN 'newer'
-	WHEN l.id <> known_id
-		OR (SELECT r.seq FROM @schema.records r WHERE r.id = known_id) IS NULL
-		OR (SELECT c.n FROM @schema.counts c WHERE c.name = '' AND c.state = '') IS NULL THEN 'emptied'
+	WHEN l.id <> known_id OR (SELECT r.seq FROM @schema.records r WHERE r.id = known_id) IS NULL THEN 'emptied'
 	WHEN l.rolled_back THEN 'rolled back'
-	WHEN coalesce((SELECT CASE m.writer WHEN l.writer THEN l.reached ELSE m.reached END
-			FROM @schema.marks m WHERE m.writer = seen_writer), -1) < seen_position
-		AND coalesce((SELECT min(m.reached) FROM @schema.marks m), 0) <= seen_position THEN 'rolled back'
 	WHEN NOT current_setting('fsync')::bool THEN 'fsync'
 	WHEN current_setting('synchronous_commit') = 'off' THEN 'synchronous_commit'
 	WHEN need_full_pages AND NOT current_setting('full_page_writes')::bool THEN 'full_page_writes'

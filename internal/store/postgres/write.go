@@ -2,56 +2,18 @@ package postgres
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/binary"
+	"slices"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/onceward/onceward/internal/store"
 	"github.com/onceward/onceward/internal/store/dial/remote"
 )
 
-func hash[T ~string](name T) int64 {
-	sum := sha256.Sum256([]byte(name))
-	return int64(binary.BigEndian.Uint64(sum[:]))
-}
+const commitQuery = "SELECT * FROM @schema.commit_batch($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21)"
 
-// columns turns writes into the arrays that commit_batch takes.
-func columns(writes []store.Write) []any {
-	var (
-		n               = len(writes)
-		ids             = make(pgtype.FlatArray[pgtype.UUID], n)
-		versions, ats   = make([]int64, n), make([]int64, n)
-		queues          = make([]string, n)
-		datas           = make(pgtype.FlatArray[[]byte], n)
-		tallies, former = make([]int32, n), make([]int32, n)
-		distinct        remote.Numbering[store.Tally]
-	)
-	for i := range writes {
-		w := &writes[i]
-		ids[i] = pgtype.UUID{Bytes: w.ID, Valid: true}
-		versions[i], queues[i], ats[i], datas[i] = w.Version, w.Queue, w.At, w.Data
-		tallies[i] = distinct.Of(store.Tally{Group: w.Group, State: w.State})
-		if w.Version != 0 {
-			former[i] = distinct.Of(store.Tally{Group: w.Group, State: w.Was.State})
-		}
-	}
-	var (
-		names  pgtype.FlatArray[[]byte]
-		groups []int64
-		states []string
-	)
-	for _, t := range distinct.Values {
-		names, groups, states = append(names, []byte(t.Group)), append(groups, hash(t.Group)), append(states, t.State)
-	}
-	return []any{ids, versions, queues, ats, datas, tallies, former, names, groups, states}
-}
-
-const commitQuery = "SELECT * FROM @schema.commit_batch($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18)"
-
-// likelyNewAfter is how many records in a row must have been made before the next are taken for new. It bounds the work that wrong guesses waste.
-const likelyNewAfter = 500
+// hopefulAfter is how many writes in a row must have applied before the next are expected to. It bounds the work that wrong guesses waste.
+const hopefulAfter = 500
 
 // Commit applies the writes in one statement, and so with one sync.
 func (s *Store) Commit(ctx context.Context, writes []store.Write) ([]bool, error) {
@@ -73,13 +35,14 @@ func (s *Store) Commit(ctx context.Context, writes []store.Write) ([]bool, error
 	}
 
 	var (
-		verdict    remote.Verdict
-		latest     remote.Mark
-		subscripts []int32
+		batch   = newBatch(writes)
+		verdict remote.Verdict
+		latest  remote.Mark
+		refused []int32
 	)
-	arguments := append(append(s.guardArguments(), s.writer, s.madeInARow.Load() >= likelyNewAfter), columns(writes)...)
+	arguments := slices.Concat(s.guardArguments(), []any{s.writer, s.appliedInARow.Load() >= hopefulAfter}, batch.arrays())
 	// Scan reads on to the end of the transaction, so it reports a commit that fails after the row was sent.
-	err = conn.QueryRow(ctx, query, arguments...).Scan(&verdict, &latest.Writer, &latest.Position, &subscripts)
+	err = conn.QueryRow(ctx, query, arguments...).Scan(&verdict, &latest.Writer, &latest.Position, &refused)
 	if err != nil {
 		return nil, s.explain(err)
 	}
@@ -89,22 +52,10 @@ func (s *Store) Commit(ctx context.Context, writes []store.Write) ([]bool, error
 	if err := s.settle(verdict, latest); err != nil {
 		return nil, err
 	}
-	applied := make([]bool, len(writes))
-	for _, i := range subscripts {
-		applied[i-1] = true
+	if s.appliedInARow.Add(int64(len(writes))); len(refused) > 0 {
+		s.appliedInARow.Store(0)
 	}
-	s.countMade(writes, applied)
-	return applied, nil
-}
-
-func (s *Store) countMade(writes []store.Write, applied []bool) {
-	for i := range writes {
-		if writes[i].Version == 0 && applied[i] {
-			s.madeInARow.Add(1)
-		} else if writes[i].Version == 0 {
-			s.madeInARow.Store(0)
-		}
-	}
+	return batch.applied(refused), nil
 }
 
 // prepareUnlessPooled spares the server from planning a statement at every call. A pooler

@@ -27,7 +27,7 @@ func Run(t *testing.T, blank func(*testing.T) Opener) {
 		"a ledger must be made before it is opened": mustExist,
 		"making it from many processes at once":     racingCreation,
 		"writes are conditional and independent":    conditionalWrites,
-		"a known id after many new ones is refused": knownAfterManyNew,
+		"a rare refusal spoils nothing beside it":   rareRefusals,
 		"records outlive their process":             reopening,
 		"one of many racing writers wins":           racingWriters,
 		"a group is listed in order":                listingGroups,
@@ -147,24 +147,6 @@ func conditionalWrites(t *testing.T, open Opener) {
 	}
 	equal(t, "load", got, []string{"0 ", "2 second", "1 one", "2 second"})
 	equal(t, "load of nothing", len(must(s.Load(t.Context(), nil))(t)), 0)
-}
-
-// knownAfterManyNew catches a store that takes such writes for new, and loses or repeats part of the batch when it is wrong.
-func knownAfterManyNew(t *testing.T, open Opener) {
-	s, b := Connect(t, open), store.Index{Group: "g", State: "b"}
-	const rounds = 4
-	for round := range rounds {
-		Check(t, Fill(t, s, round))
-	}
-	equal(t, "applied", commit(t, s,
-		write(-1, 0, "new", b, store.Index{}), write(1, 1, "changed", b, plain), write(2, 0, "again", b, store.Index{}), write(-2, 0, "new", b, store.Index{})),
-		[]bool{true, true, false, true})
-	var got []string
-	for _, r := range must(s.Load(t.Context(), []store.ID{ID(-1), ID(1), ID(2), ID(-2)}))(t) {
-		got = append(got, fmt.Sprint(r.Version, " ", string(r.Data)))
-	}
-	equal(t, "load", got, []string{"1 new", "2 changed", "1 filled", "1 new"})
-	equal(t, "counts", must(s.Counts(t.Context()))(t)["g"], map[string]int{"a": rounds*span - 1, "b": 3})
 }
 
 func reopening(t *testing.T, open Opener) {
