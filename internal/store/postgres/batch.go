@@ -50,8 +50,8 @@ func newBatch(writes []store.Write) batch {
 	return batch{writes, order}
 }
 
-// arrays has three sets. The first has an element for each write, whose place and former place are subscripts of the second.
-// That has what each place gains if every write applies. The third says where each group's new records end.
+// arrays has three sets. The first says where each group's new records end. The second has the places, with what each
+// gains if every write applies. The third has the writes, whose places are subscripts of the second.
 func (b batch) arrays() []any {
 	var (
 		n                    = len(b.order)
@@ -89,7 +89,7 @@ func (b batch) arrays() []any {
 		gains[places[i]]++
 		gains[formerPlaces[i]]--
 	}
-	return []any{ids, versions, ats, datas, places, formerPlaces, names, states, queues, lanes, gains[1:], groups, ends}
+	return []any{groups, ends, names, states, queues, lanes, gains[1:], places, formerPlaces, versions, ats, ids, datas}
 }
 
 // applied turns the subscripts that commit_batch refused into the answer to Commit.

@@ -49,8 +49,9 @@ END $$;
 CREATE OR REPLACE FUNCTION @schema.commit_batch(
 	known_id uuid, known_format int, seen_writer bigint, seen_position bigint, need_full_pages bool, need_standby bool,
 	me bigint, hopeful bool,
-	ids uuid[], versions bigint[], ats bigint[], datas bytea[], places int[], former_places int[],
-	names bytea[], states text[], queues text[], lanes bigint[], gains int[], grps bigint[], ends int[],
+	grps bigint[], ends int[],
+	names bytea[], states text[], queues text[], lanes bigint[], gains int[],
+	places int[], former_places int[], versions bigint[], ats bigint[], ids uuid[], datas bytea[],
 	OUT verdict text, OUT latest_writer bigint, OUT latest_position bigint, OUT refused int[])
 LANGUAGE plpgsql @pinned AS $$
 DECLARE

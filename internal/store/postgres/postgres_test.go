@@ -260,8 +260,8 @@ func indexedCalls(t *testing.T, server *testserver.PostgresServer) {
 	s := connect(t, server.Database(t)+"&pool_max_conns=1")
 	const nobody = "gen_random_uuid()"
 	commit := func(hopeful bool, version int, ends string) string {
-		return fmt.Sprintf("commit_batch(NULL, %d, 0, 0, false, false, 0, %t, ARRAY[%s], '{%d}', '{0}', '{a}', '{1}', '{1}', "+
-			"'{g}', '{a}', '{q}', '{1}', '{0}', '%s', '%[5]s')", Format(), hopeful, nobody, version, ends)
+		return fmt.Sprintf("commit_batch(NULL, %d, 0, 0, false, false, 0, %t, '%s', '%[3]s', '{g}', '{a}', '{q}', '{1}', '{0}', "+
+			"'{1}', '{1}', '{%d}', '{0}', ARRAY[%s], '{a}')", Format(), hopeful, ends, version, nobody)
 	}
 	calls := []string{
 		fmt.Sprintf("list(%d, 'q', false, 7, 25000, %d, 5)", lane("g", "q"), math.MaxInt64),

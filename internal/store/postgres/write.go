@@ -4,8 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"github.com/jackc/pgx/v5"
-
 	"github.com/onceward/onceward/internal/store"
 	"github.com/onceward/onceward/internal/store/dial/remote"
 )
@@ -29,8 +27,8 @@ func (s *Store) Commit(ctx context.Context, writes []store.Write) ([]bool, error
 		return nil, s.explain(err)
 	}
 	defer conn.Release()
-	query := s.sql(commitQuery)
-	if err := prepareUnlessPooled(ctx, conn.Conn(), query); err != nil {
+	commit, err := statementOn(ctx, conn.Conn(), s.sql(commitQuery))
+	if err != nil {
 		return nil, s.explain(err)
 	}
 
@@ -41,9 +39,7 @@ func (s *Store) Commit(ctx context.Context, writes []store.Write) ([]bool, error
 		refused []int32
 	)
 	arguments := slices.Concat(s.guardArguments(), []any{s.writer, s.appliedInARow.Load() >= hopefulAfter}, batch.arrays())
-	// Scan reads on to the end of the transaction, so it reports a commit that fails after the row was sent.
-	err = conn.QueryRow(ctx, query, arguments...).Scan(&verdict, &latest.Writer, &latest.Position, &refused)
-	if err != nil {
+	if err := commit.run(ctx, arguments, &verdict, &latest.Writer, &latest.Position, &refused); err != nil {
 		return nil, s.explain(err)
 	}
 	if err := checkStandbyConfirmed(conn.Conn().PgConn()); err != nil {
@@ -56,24 +52,6 @@ func (s *Store) Commit(ctx context.Context, writes []store.Write) ([]bool, error
 		s.appliedInARow.Store(0)
 	}
 	return batch.applied(refused), nil
-}
-
-// prepareUnlessPooled spares the server from planning a statement at every call. A pooler
-// would hand the next call to another server process, and gives itself away by making up that process's id.
-func prepareUnlessPooled(ctx context.Context, conn *pgx.Conn, query string) error {
-	decided := conn.PgConn().CustomData()
-	if decided[query] != nil {
-		return nil
-	}
-	var process uint32
-	err := conn.QueryRow(ctx, "SELECT pg_backend_pid()", pgx.QueryExecModeExec).Scan(&process)
-	if err == nil && process == conn.PgConn().PID() {
-		_, err = conn.Prepare(ctx, query, query) // named by its text, it serves every later call with that text
-	}
-	if err == nil {
-		decided[query] = true
-	}
-	return err
 }
 
 // Purge frees the rows that were overwritten. Their bytes stay until PostgreSQL reuses the space.
