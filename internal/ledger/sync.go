@@ -60,7 +60,7 @@ const Staleness = 200 * time.Millisecond
 // readAhead is the age at which one caller reads again, so that the others need not stop and wait.
 const readAhead = Staleness * 7 / 8
 
-// cached is a value from the store that is never used once it is Staleness old.
+// cached is a value from the store. get gives none that is Staleness old, unless the store always takes longer than that to answer.
 type cached[T any] struct {
 	read    func(context.Context) (T, error)
 	latest  atomic.Pointer[reading[T]]
@@ -83,6 +83,7 @@ func newCached[T any](read func(context.Context) (T, error)) *cached[T] {
 	return c
 }
 
+// peek gives the latest value, however old.
 func (c *cached[T]) peek() T { return c.latest.Load().value }
 
 // expire makes the next get read again.

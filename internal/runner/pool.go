@@ -145,7 +145,7 @@ func (p *pool) do(t task) {
 		o.visit, o.err = p.w.Visit(p.control.keep(), t.record, by)
 	} else {
 		o.visit, o.delivered, o.err = p.w.Deliver(p.control.keep(), *t.delivery, by, t.record)
-		p.note(id, func(a *activity) { a.delivering = false })
+		p.note(id, func(a activity) activity { return activity{tasks: a.tasks} })
 		if t.saved != nil {
 			t.saved(o)
 		}
@@ -172,10 +172,11 @@ func (p *pool) do(t task) {
 		}
 	}
 	release()
-	p.note(id, func(a *activity) {
+	p.note(id, func(a activity) activity {
 		a.tasks--
 		p.snoozeIfStuck(o, began)
 		p.finished(o)
+		return a
 	})
 	if signal(p.freed); t.ended != nil {
 		t.ended(o)
@@ -194,12 +195,12 @@ func endsWith(it *item.Item, step string, plan item.Plan) bool {
 	return it.Steps[len(it.Steps)-1].Name == step && (lookup == nil || !lookup.After)
 }
 
-func (p *pool) note(id item.ID, change func(*activity)) {
+func (p *pool) note(id item.ID, change func(activity) activity) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	a := p.busy[id]
-	change(&a)
-	if p.busy[id] = a; a.tasks == 0 {
+	if a := change(p.busy[id]); a.tasks > 0 {
+		p.busy[id] = a
+	} else {
 		delete(p.busy, id)
 	}
 	p.changed.Broadcast()

@@ -33,8 +33,8 @@ type usage struct {
 	ref, key, scope bool
 	// advisers are the model steps whose answers it takes.
 	advisers []*step
-	// credentials read the secrets that are keys or passwords.
-	credentials []func() string
+	// modes has one for each secret that is a key or a password.
+	modes []func() mode
 }
 
 // Fail records a mistake, as made by a setting's Errorf.
@@ -158,7 +158,7 @@ func (c *Compiler) compileParts(t Text, parts template.Template) template.Templa
 		case template.Secret:
 			parts[i].Read = c.w.secrets.reader(p.Text)
 			if isCredential(t.Name, p.Text) {
-				c.used.credentials = append(c.used.credentials, parts[i].Read)
+				c.used.modes = append(c.used.modes, modeReader(parts[i].Read))
 			}
 		case template.Value:
 			var err error

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/onceward/onceward/internal/item"
+	"github.com/onceward/onceward/internal/workflow/template"
 )
 
 // LocatePatience bounds the wait for a service to say whose its credentials are.
@@ -21,7 +22,7 @@ func (w *Workflow) Destination(step string) item.Destination {
 
 func (s *step) place() string {
 	if s.action.Place == nil {
-		return modeOf(s.sends.credentials)
+		return string(modeOf(s.sends.modes))
 	}
 	return s.action.Place()
 }
@@ -29,23 +30,34 @@ func (s *step) place() string {
 // markedKey matches the start of a key that says which mode it is for, such as sk_test_… or live_….
 var markedKey = regexp.MustCompile(`^(?:\w+ )?(?:[a-z]+_)?(?:(test|sandbox)|live|prod|production)_`)
 
-// modeOf tells apart the test and live data that many services keep on one host. It is empty if no key says.
-func modeOf(credentials []func() string) string {
-	var test, live bool
-	for _, read := range credentials {
-		if mark := markedKey.FindStringSubmatch(read()); mark != nil {
-			test, live = test || mark[1] != "", live || mark[1] == ""
+// mode tells apart the test and live data that many services keep on one host. It is empty if no key says.
+type mode string
+
+const testMode, liveMode, mixedMode mode = "test-mode", "live-mode", "mixed-mode"
+
+// modeReader gives the mode that a key names now.
+func modeReader(key func() string) func() mode {
+	named := template.Remember(func(key string) mode {
+		switch mark := markedKey.FindStringSubmatch(key); {
+		case mark == nil:
+			return ""
+		case mark[1] == "":
+			return liveMode
+		}
+		return testMode
+	})
+	return func() mode { return named(key()) }
+}
+
+func modeOf(keys []func() mode) (all mode) {
+	for _, read := range keys {
+		if m := read(); all == "" {
+			all = m
+		} else if m != "" && m != all {
+			return mixedMode
 		}
 	}
-	switch {
-	case test && live:
-		return "mixed-mode"
-	case test:
-		return "test-mode"
-	case live:
-		return "live-mode"
-	}
-	return ""
+	return all
 }
 
 // HasAccount reports whether the step's credentials choose where it goes, so that only its service can say.

@@ -106,7 +106,7 @@ func (u *URL) Host(env expression.Env) string {
 		return ""
 	}
 	if restore == nil {
-		return hostOf(text)
+		return u.hostOf(text)
 	}
 	return strings.NewReplacer(restore...).Replace(hostOf(text))
 }

@@ -23,11 +23,12 @@ type URL struct {
 	// fixedHost and fixed are set where nothing has to be filled in.
 	fixedHost string
 	fixed     *url.URL
+	hostOf    func(origin string) string
 }
 
 // NewURL checks a template as a URL, and escapes each part for its position.
 func NewURL(t Template) (*URL, error) {
-	u := &URL{}
+	u := &URL{hostOf: Remember(hostOf)}
 	u.origin, u.path, u.query = SplitURL(t)
 	if err := u.escapeOrigin(); err != nil {
 		return nil, err
@@ -53,6 +54,8 @@ func NewURL(t Template) (*URL, error) {
 	if u.whole.Constant() {
 		var err error
 		u.fixed, err = u.Resolve(nil)
+		text, _ := u.whole.Text()
+		u.whole = Plain(text) // one piece is shown with no copy
 		return u, err
 	}
 	return u, nil
@@ -150,7 +153,7 @@ func (u *URL) Resolve(env expression.Env) (*url.URL, error) {
 		origin = strings.TrimSuffix(origin, "/")
 	}
 	// The origin must stand alone, or what follows it could become the host.
-	if whole, err := url.Parse(origin + rest); err == nil && hostOf(origin) != "" {
+	if whole, err := url.Parse(origin + rest); err == nil && u.hostOf(origin) != "" {
 		return whole, nil
 	}
 	// The parser's own error would quote the secrets.
