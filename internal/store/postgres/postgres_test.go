@@ -301,7 +301,7 @@ func indexedCalls(t *testing.T, server *testserver.PostgresServer) {
 
 func plainUser(t *testing.T, server *testserver.PostgresServer) {
 	address := server.Database(t)
-	testserver.SQL(t, address, "CREATE USER plain PASSWORD '"+testserver.Password+"'", "CREATE SCHEMA onceward AUTHORIZATION plain")
+	testserver.SQL(t, address, "SET password_encryption = 'scram-sha-256'; CREATE USER plain PASSWORD '"+testserver.Password+"'", "CREATE SCHEMA onceward AUTHORIZATION plain")
 	s := connect(t, strings.Replace(address, "//onceward", "//plain", 1))
 	storetest.Check(t, storetest.Fill(t, s, 0))
 	storetest.Check(t, s.Purge(t.Context()))
