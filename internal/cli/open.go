@@ -14,7 +14,6 @@ import (
 	"github.com/onceward/onceward/internal/shell"
 	"github.com/onceward/onceward/internal/store"
 	"github.com/onceward/onceward/internal/store/dial"
-	"github.com/onceward/onceward/internal/store/sqlite"
 	"github.com/onceward/onceward/internal/workflow"
 )
 
@@ -65,7 +64,7 @@ func (a *app) openWith(ctx context.Context, o ledger.Options) (*ledger.Ledger, e
 
 // spareProcessorFor makes up for the one that a file's commits hold while they wait for the disk, if that is one of two.
 func spareProcessorFor(s store.Store) {
-	if _, file := s.(*sqlite.Store); file && runtime.GOMAXPROCS(0) == 2 && os.Getenv("GOMAXPROCS") == "" {
+	if store.IsEmbedded(s) && runtime.GOMAXPROCS(0) == 2 && os.Getenv("GOMAXPROCS") == "" {
 		runtime.GOMAXPROCS(3)
 	}
 }

@@ -14,6 +14,8 @@ import (
 const (
 	minBatch, maxBatch = 16, 500
 	maxSpares          = 3
+	// A batch waits up to maxLinger for its quorum, if that is at least minQuorum. Fewer callers would only be delayed.
+	minQuorum, maxLinger = 24, 500 * time.Microsecond
 	// callTimeout turns a store that hangs into one that is unavailable.
 	callTimeout = 30 * time.Second
 )
@@ -27,9 +29,10 @@ func unavailable(ctx context.Context) error {
 // batcher turns concurrent single calls into one call to the store. This is
 // where speed comes from: the disk sync is shared, never skipped.
 type batcher[In, Out any] struct {
-	call    func(context.Context, []In) ([]Out, error)
-	mu      sync.Mutex
-	waiting []*batch[In, Out]
+	call     func(context.Context, []In) ([]Out, error)
+	embedded bool
+	mu       sync.Mutex
+	waiting  []*batch[In, Out]
 	// spares are the inputs of the last batches, emptied, for the next to fill.
 	spares [][]In
 	// pending counts the calls that have no answer yet, and crowd is the most that it has lately been.
@@ -44,10 +47,13 @@ type batch[In, Out any] struct {
 	out  []Out
 	err  error
 	done chan struct{}
+	// quorate is closed when the batch reaches the size of quorum, if that is set.
+	quorum  int
+	quorate chan struct{}
 }
 
-func newBatcher[In, Out any](call func(context.Context, []In) ([]Out, error)) *batcher[In, Out] {
-	b := &batcher[In, Out]{call: call, wake: make(chan struct{}, 1), stopped: make(chan struct{})}
+func newBatcher[In, Out any](call func(context.Context, []In) ([]Out, error), embedded bool) *batcher[In, Out] {
+	b := &batcher[In, Out]{call: call, embedded: embedded, wake: make(chan struct{}, 1), stopped: make(chan struct{})}
 	go b.run()
 	return b
 }
@@ -71,7 +77,9 @@ func (b *batcher[In, Out]) do(ctx context.Context, in In, queued func()) (out Ou
 	}
 	joined := b.waiting[len(b.waiting)-1]
 	i := len(joined.in)
-	joined.in = append(joined.in, in)
+	if joined.in = append(joined.in, in); len(joined.in) == joined.quorum {
+		close(joined.quorate)
+	}
 	b.mu.Unlock()
 	if queued != nil {
 		queued()
@@ -91,9 +99,9 @@ func (b *batcher[In, Out]) do(ctx context.Context, in In, queued func()) (out Ou
 	return joined.out[i], nil
 }
 
-// full leaves half of the callers out. If all waited on one sync, nobody would be working meanwhile.
+// full leaves half of the callers out of a call to a server. If all waited on it, nobody would be working meanwhile.
 func (b *batcher[In, Out]) full(next *batch[In, Out]) bool {
-	return len(next.in) >= min(max(b.crowd/2, minBatch), maxBatch)
+	return len(next.in) >= maxBatch || !b.embedded && len(next.in) >= max(b.crowd/2, minBatch)
 }
 
 func (b *batcher[In, Out]) signal() {
@@ -132,6 +140,7 @@ func (b *batcher[In, Out]) take() (next *batch[In, Out], closed bool) {
 		return nil, b.closed
 	}
 	next = b.waiting[0]
+	b.linger(next)
 	for size := 0; len(next.in) > size && !b.full(next); {
 		size = len(next.in)
 		b.mu.Unlock()
@@ -140,6 +149,24 @@ func (b *batcher[In, Out]) take() (next *batch[In, Out], closed bool) {
 	}
 	b.waiting = b.waiting[1:]
 	return next, b.closed
+}
+
+// linger lets go of the lock until nearly half of the crowd has joined. An embedded
+// store's calls take the callers' own processors, so it pays to make fewer of them.
+func (b *batcher[In, Out]) linger(next *batch[In, Out]) {
+	quorum := min(b.crowd*15/32, maxBatch)
+	if !b.embedded || quorum < minQuorum || quorum <= len(next.in) {
+		return
+	}
+	next.quorum, next.quorate = quorum, make(chan struct{})
+	b.mu.Unlock()
+	select {
+	case <-next.quorate:
+	case <-time.After(maxLinger):
+	}
+	if b.mu.Lock(); len(next.in) < quorum/2 {
+		b.crowd /= 2 // it has left, and those who stay should not wait for it
+	}
 }
 
 func (b *batcher[In, Out]) finish(last *batch[In, Out]) {

@@ -87,8 +87,8 @@ func attach(s store.Store, options Options) *Ledger {
 		options.Random = secureRandom
 	}
 	l := &Ledger{store: s, options: options}
-	l.commits = newBatcher(l.commitUnderHeader)
-	l.loads = newBatcher(s.Load)
+	l.commits = newBatcher(l.commitUnderHeader, store.IsEmbedded(s))
+	l.loads = newBatcher(s.Load, false)
 	l.header, l.access, l.totals = newCached(l.readHeader), newCached(l.readAccess), newCached(l.counts)
 	return l
 }

@@ -92,6 +92,12 @@ type Store interface {
 	Close() error
 }
 
+// IsEmbedded reports whether a store works in this process, and not on a server. It says so by having the method Embedded.
+func IsEmbedded(s Store) bool {
+	_, embedded := s.(interface{ Embedded() })
+	return embedded
+}
+
 var (
 	// ErrNoLedger means that nothing was ever set up at the address, or that it was emptied.
 	ErrNoLedger = errors.New("there is no ledger")

@@ -134,6 +134,9 @@ func (s *Store) checkFile() error {
 	return err
 }
 
+// Embedded answers [store.IsEmbedded].
+func (s *Store) Embedded() {}
+
 // Now is this machine's clock.
 func (s *Store) Now(context.Context) (time.Time, error) { return time.Now(), nil }
 
