@@ -17,8 +17,13 @@ func (it *Item) scheduleErasure(plan Plan, now Instant) {
 	}
 }
 
+// holdsValues reports whether erasure would hide anything. It would not hide a part of the key,
+// but an item that is not done may have a reason, or a shared step, to erase along with that.
 func (it *Item) holdsValues() bool {
-	readable := func(fs Fields) bool { return slices.ContainsFunc(fs, func(f Field) bool { return f.Digest == "" }) }
+	done := it.State() == Done
+	readable := func(fs Fields) bool {
+		return slices.ContainsFunc(fs, func(f Field) bool { return f.Digest == "" && (!done || !slices.Contains(it.Key, f.Value)) })
+	}
 	return readable(it.Fields) ||
 		slices.ContainsFunc(it.Conflicts, func(c Conflict) bool { return readable(c.Fields) }) ||
 		it.find(func(s *Step) bool {
