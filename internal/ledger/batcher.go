@@ -131,8 +131,8 @@ func (b *batcher[In, Out]) run() {
 	}
 }
 
-// take returns the next batch. It first yields for as long as that makes the
-// batch grow, which costs a lone caller nothing.
+// take returns the next batch. It may linger, and then yields for as long
+// as that makes the batch grow, which costs a lone caller nothing.
 func (b *batcher[In, Out]) take() (next *batch[In, Out], closed bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()

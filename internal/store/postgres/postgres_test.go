@@ -293,7 +293,7 @@ func indexedCalls(t *testing.T, server *testserver.PostgresServer) {
 		INSERT INTO onceward.arrivals SELECT $3, min(seq) - 1, array_agg(id) FROM made GROUP BY seq / 3`, lane("g", "q"), lane("g", "erase"), hash("g"))
 	storetest.Check(t, err)
 	for _, call := range calls {
-		if pages := pagesRead(call); pages == 0 || pages > 80 {
+		if pages := pagesRead(call); pages == 0 || pages > 50 {
 			t.Errorf("%s read %d pages", call, pages)
 		}
 	}
